@@ -9,9 +9,8 @@ from torch import Tensor
 
 from capsedu.datasets import LabelledImages, load_fashion, random_shift
 from capsedu.datasets.corruptions import flip
-from capsedu.datasets.splits import hold_out_the_end
 from capsedu.evaluation import accuracy, in_batches, score_all
-from capsedu.experiments.fitting import by_epoch, fit
+from capsedu.experiments.fitting import by_epoch, fit, load_splits
 from capsedu.experiments.runner import Experiment, Trial
 from capsedu.models import Classifier, build_model
 from capsedu.training import History
@@ -34,15 +33,8 @@ def vary(images: Tensor) -> Tensor:
 def train_on_clothes(
     trial: Trial, model: Classifier, others: Collection[str] = (), *, tuning: bool = False
 ) -> tuple[History, LabelledImages]:
-    """``fit`` on varied clothes, and return the test set too.
-
-    For ``tuning``, the end of the training set is held out and takes the test set's place.
-    """
-    training = load_fashion("train", limit=trial.settings["training_images"])
-    if tuning:
-        training, unseen = hold_out_the_end(training)
-    else:
-        unseen = load_fashion("test", limit=trial.settings["test_images"])
+    """``fit`` on varied clothes, and return the images that ``load_splits`` kept back too."""
+    training, unseen = load_splits(trial, load_fashion, tuning=tuning)
     return fit(trial, model, training, augment=vary, others=others), unseen
 
 

@@ -10,6 +10,7 @@ from torch import nn
 from capsedu._support.files import read_json, write_json
 from capsedu.datasets import LabelledImages, load_mnist
 from capsedu.datasets.batches import Data
+from capsedu.datasets.splits import hold_out_the_end
 from capsedu.evaluation import is_right, score_all
 from capsedu.experiments.runner import Trial
 from capsedu.models import Classifier
@@ -20,10 +21,17 @@ SIZES = ("training_images", "test_images")
 EPOCH_LOG = "epochs.json"
 
 
-def load_splits(trial: Trial) -> tuple[LabelledImages, LabelledImages]:
-    """As many MNIST digits as the settings ``training_images`` and ``test_images`` ask for."""
-    training = load_mnist("train", limit=trial.settings["training_images"])
-    return training, load_mnist("test", limit=trial.settings["test_images"])
+def load_splits(
+    trial: Trial, load: Callable[..., LabelledImages] = load_mnist, *, tuning: bool = False
+) -> tuple[LabelledImages, LabelledImages]:
+    """As many images as the settings ``training_images`` and ``test_images`` ask for.
+
+    For ``tuning``, the end of the training set is held out and takes the test set's place.
+    """
+    training = load("train", limit=trial.settings["training_images"])
+    if tuning:
+        return hold_out_the_end(training)
+    return training, load("test", limit=trial.settings["test_images"])
 
 
 def fit(

@@ -45,10 +45,10 @@ def take_test(model: Classifier, digits: LabelledImages, rounds: int) -> dict[st
 
 
 def train_on_pairs(
-    trial: Trial, model: Classifier, others: Collection[str]
+    trial: Trial, model: Classifier, others: Collection[str], *, tuning: bool = False
 ) -> tuple[History, LabelledImages]:
     """``fit`` on pairs that are new at every step. The test's digits are returned too."""
-    training, digits = load_splits(trial)
+    training, digits = load_splits(trial, tuning=tuning)
     centred = replace(training, images=pad(training.images, SIDE))
     model.answers = 2
     return fit(trial, model, centred, pair_objective, others=others), digits
