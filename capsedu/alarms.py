@@ -6,7 +6,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from capsedu.attacks import Harm
+from capsedu.attacks import Harm, log_odds
 from capsedu.evaluation import in_batches
 from capsedu.functional import Images
 from capsedu.losses import multi_hot
@@ -20,7 +20,7 @@ def read(model: Any, images: Images) -> tuple[Float[Tensor, "batch classes"], Te
     if not isinstance(model, CapsNet):
         return model.classify_and_describe(images)
     capsules = model.encode(images)
-    return model.lengths(capsules).logit(eps=1e-7), capsules
+    return log_odds(model.lengths(capsules)), capsules
 
 
 def answers_and_misfits(model: Any, images: Images) -> list[Tensor]:

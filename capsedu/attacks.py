@@ -20,11 +20,16 @@ Harm = Callable[[Classifier, Images, Tensor], Tensor]
 BATCH = 128  # images whose gradients are found together
 
 
+def log_odds(lengths: Tensor) -> Tensor:
+    """log(length / (1 - length)), kept finite where a length rounds to 0 or 1."""
+    return lengths.logit(eps=torch.finfo(lengths.dtype).eps)
+
+
 def raw_scores(model: Classifier, images: Images) -> Float[Tensor, "batch classes"]:
     """The scores with the last squash or softmax undone, so that they do not saturate."""
     output = model(images)
     lengths = presence_in(output)  # None for a CNN, whose output is already raw
-    return output if lengths is None else lengths.logit(eps=1e-7)  # log(length / (1 - length))
+    return output if lengths is None else log_odds(lengths)
 
 
 def rival_lead(model: Classifier, images: Images, labels: Tensor) -> Tensor:

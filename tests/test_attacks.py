@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from capsedu import attacks, load_model, predict_votes, route
+from capsedu import alarms, attacks, load_model, predict_votes, route
 from capsedu.attacks import fgsm, pgd, pixel_gradient, raw_scores, rival_lead, training_loss
 from capsedu.datasets import load_mnist
 from capsedu.evaluation import is_right, score_all
@@ -103,3 +103,12 @@ def test_an_image_survives_just_as_long_as_its_margin_allows():
     assert len(expected.sum(dim=1).unique()) == 4
     labels = torch.zeros(40, dtype=torch.long)
     assert attacks.survivors(model, images, labels, epsilons.tolist()).equal(expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16, torch.float32])
+def test_a_length_that_rounds_to_one_has_a_finite_raw_score(dtype):
+    model, images = tiny_model("course").to(dtype), tiny_data(4).images.to(dtype)
+    model.routed.weight.data *= 300
+    assert model.scores(images).max().item() == pytest.approx(1, abs=1e-3)
+    assert raw_scores(model, images).isfinite().all()
+    assert alarms.read(model, images)[0].isfinite().all()
