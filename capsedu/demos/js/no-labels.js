@@ -66,7 +66,7 @@ export function render({ model, el }) {
 
   const square = (label) =>
     svg("svg", { viewBox: `${-SIDE / 2} ${-SIDE / 2} ${SIDE} ${SIDE}`, role: "img", "aria-label": label });
-  const [original, redrawn] = [square("The picture"), square("The picture, redrawn with the stamps")];
+  const [original, redrawn] = [square("The picture"), square("The picture, reconstructed with the stamps")];
   const kit = svg("svg", { viewBox: `0 0 ${WIDTH} ${ROOT}`, role: "img", "aria-label": "The six stamps" });
   const tree = svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img" });
   const column = (j) => (WIDTH * (j + 0.5)) / album.stamps[0].length;
@@ -129,7 +129,7 @@ export function render({ model, el }) {
       html(
         "div",
         {},
-        html("div", { class: "pair" }, titled("The picture", original), titled("Redrawn", redrawn)),
+        html("div", { class: "pair" }, titled("The picture", original), titled("Reconstructed", redrawn)),
         titled("The stamps", kit),
       ),
       titled("The wholes, and the tree", tree),

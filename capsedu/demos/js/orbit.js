@@ -93,7 +93,7 @@ function build({ ui, network, examples, paper }) {
 
   const picker = createPicker(examples, (example) => ui.update({ example }));
   const input = createFigure(network.imageShape, "Input");
-  const redrawn = network.decode && createFigure(network.imageShape, "Redrawn");
+  const redrawn = network.decode && createFigure(network.imageShape, "Reconstruction");
   const format = (degrees) => `${fixed(degrees, 0)}°`;
   const slider = ui.slider("Turn", "degrees", { min: 0, max: 360, step: 1, format });
   const [orbitView, curveView] = [createOrbitView(), createCurveView()];
