@@ -12,7 +12,7 @@ from torch.utils.data import TensorDataset
 
 from capsedu._support.seeds import seeded
 from capsedu.architectures.parse_net import ParseNet, read_tree
-from capsedu.architectures.part_transformer import PartTransformer
+from capsedu.architectures.part_transformer import PartTransformer, RelativeTransformer
 from capsedu.datasets.assemblies import CLUTTER, EMPTY, VIEWS, Parts, make_scenes, turn_scenes
 from capsedu.evaluation import evaluating, is_right, score_all
 from capsedu.experiments.fitting import fit
@@ -31,6 +31,7 @@ MODELS: dict[str, Callable[[], nn.Module]] = {
     "free-uniform": partial(ParseNet, free=True, routing="uniform"),
     "transformer": PartTransformer,
     "transformer-augmented": PartTransformer,
+    "transformer-relative": RelativeTransformer,
 }
 
 
@@ -121,26 +122,37 @@ def schedule(epochs: int, learning_rate: float) -> dict[str, float]:
     return {"epochs": epochs, "batch_size": 32, "learning_rate": learning_rate}
 
 
+SCENES = {
+    "training_scenes": 20_000,
+    "test_scenes": 2_000,
+    "turns": [0, 15, 30, 45, 60, 90, 120, 150, 180],
+}
+TRAINING = {
+    "capsules": schedule(1, 0.03),
+    "1-iteration": schedule(1, 0.1),
+    "em": schedule(1, 0.03),
+    "free": schedule(1, 0.03),
+    "free-dynamic": schedule(1, 0.03),
+    "free-uniform": schedule(1, 0.03),
+    "transformer": schedule(1, 0.004),
+    "transformer-augmented": schedule(3, 0.004),
+}
+
 EXPERIMENT = Experiment(
     name="tree",
     question="Given parts with true poses, does routing find which whole each belongs to?",
-    variants=tuple(MODELS),
+    variants=tuple(TRAINING),
     seeds=(0, 1, 2),
-    settings={
-        "training_scenes": 20_000,
-        "test_scenes": 2_000,
-        "turns": [0, 15, 30, 45, 60, 90, 120, 150, 180],
-        "training": {
-            "capsules": schedule(1, 0.03),
-            "1-iteration": schedule(1, 0.1),
-            "em": schedule(1, 0.03),
-            "free": schedule(1, 0.03),
-            "free-dynamic": schedule(1, 0.03),
-            "free-uniform": schedule(1, 0.03),
-            "transformer": schedule(1, 0.004),
-            "transformer-augmented": schedule(3, 0.004),
-        },
-    },
+    settings=SCENES | {"training": TRAINING},
     quick_settings={"training_scenes": 4, "test_scenes": 8},
     run=run,
+)
+
+RELATIVE = replace(
+    EXPERIMENT,
+    name="tree-relative",
+    question="Given relative poses, does a transformer find the wholes at new angles too?",
+    variants=("transformer-relative",),
+    # Of 0.004, 0.01, 0.02 and 0.04, this rate had the least loss on upright validation scenes.
+    settings=SCENES | {"training": {"transformer-relative": schedule(1, 0.01)}},
 )

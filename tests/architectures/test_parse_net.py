@@ -5,7 +5,7 @@ import torch
 from torch.testing import assert_close
 
 from capsedu.architectures.parse_net import ParseNet, pose_matrices, pose_numbers, read_tree
-from capsedu.architectures.part_transformer import PartTransformer
+from capsedu.architectures.part_transformer import PartTransformer, RelativeTransformer
 from capsedu.datasets.assemblies import CLUTTER, RELATIONS, make_scenes
 from capsedu.datasets.scenes import pose, random_poses
 from capsedu.routings import Step
@@ -64,13 +64,22 @@ def test_the_true_relations_parse_a_scene_in_any_frame_of_the_wholes():
     assert (read_tree(model.steps(scenes.parts)[-1]) == scenes.owners)[members].float().mean() > 0.9
 
 
-@pytest.mark.parametrize("make", [untrained, PartTransformer])
+@pytest.mark.parametrize("make", [untrained, PartTransformer, RelativeTransformer])
 def test_neither_the_order_of_places_nor_empty_ones_change_an_answer(make):
     model, parts = make(), SCENES.parts
     shuffled = torch.cat([torch.zeros_like(parts), parts.flip(2)], dim=2)
     assert_close(model(shuffled), model(parts), atol=1e-3, rtol=0)  # LayerNorm has an epsilon
     with pytest.raises(ValueError, match="parts"):
         model(SCENES.parts[0])
+
+
+@pytest.mark.parametrize("view", [pose(3, -2, 130), pose(size=8), pose(size=1 / 8)])
+def test_only_the_relative_transformer_ignores_a_move_or_resizing_of_the_scene(view):
+    relative, absolute, parts = RelativeTransformer(), PartTransformer(), SCENES.parts
+    assert_close(relative(view @ parts), relative(parts), atol=1e-4, rtol=0)
+    assert not torch.allclose(absolute(view @ parts), absolute(parts), atol=1e-2)
+    # The same matrix on the other side moves each part on its own, and that must show.
+    assert not torch.allclose(relative(parts @ view), relative(parts), atol=1e-2)
 
 
 def test_an_empty_scene_holds_no_whole_and_gives_finite_gradients():
