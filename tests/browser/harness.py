@@ -144,6 +144,18 @@ def run_command(page, name, **arguments):
     page.evaluate(script, [name, arguments])
 
 
+def run_cell(page, index):
+    page.evaluate(f"jupyterapp.shell.currentWidget.content.activeCellIndex = {index}")
+    run_command(page, "notebook:run-cell")
+
+
+def notes(page):
+    """What JupyterLab says above the outputs whose kernel has gone."""
+    words = "areas => areas.map(area => getComputedStyle(area, '::before').content)"
+    said = page.locator(".jp-Cell-outputArea").evaluate_all(words)
+    return [note for note in said if note != "none"]
+
+
 def wait_for_kernel(page):
     connected = f"{SESSION}?.session?.kernel?.connectionStatus === 'connected'"
     page.wait_for_function(connected, polling=100)

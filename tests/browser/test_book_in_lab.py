@@ -10,11 +10,20 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.book.chapters import NOTEBOOKS, cells, prose, tags
-from tests.browser.harness import PATIENCE, Watched, run_command, until, wait_for_kernel
+from tests.browser.harness import (
+    PATIENCE,
+    Watched,
+    notes,
+    run_cell,
+    run_command,
+    until,
+    wait_for_kernel,
+)
 from tests.browser.shown import SHOWS_A_DEMO, assert_demos_are_live, demos_in
 from tests.publishing import small
 
 SAVED = "05-routing"  # it has figures, demos, a slider, numbers in its prose and a quiz
+SETTINGS = "roots => roots.map(root => [...root.querySelectorAll('input')].map(one => one.value))"
 TRAINS_FIRST = "24-build-your-own"  # test_inspector_demo.py has its one kind of demo in JupyterLab
 OTHERS = [name for name in NOTEBOOKS if demos_in(name) and name not in (SAVED, TRAINS_FIRST)]
 
@@ -86,6 +95,7 @@ def test_a_saved_chapter_comes_back_as_it_was_left_and_shows_its_figures_to_othe
         with_numbers = page.locator(".myst p", has_text="The same house votes end in a length of")
         sentence = with_numbers.inner_text()
         assert re.search(r"length of \d\.\d\d or \d\.\d\d", sentence)
+        left = page.locator(".capsedu-demo").evaluate_all(SETTINGS)
         run_command(page, "docmanager:save")
 
         page.reload()
@@ -99,6 +109,9 @@ def test_a_saved_chapter_comes_back_as_it_was_left_and_shows_its_figures_to_othe
         wait_until_shown(page, ".capsedu-demo", demos)
         wait_until_shown(page, ".capsedu-figure svg", figures)
         assert page.locator(".capsedu-quiz .why:visible").count() == 0
+        assert page.locator(".capsedu-demo").evaluate_all(SETTINGS) == left
+        until(lambda: len(notes(page)) == demos + 1)  # and the sliders
+        assert "model not found" not in page.locator(".jp-Notebook").inner_text()
 
     theirs = nbformat.read(lab.folder / file, as_version=4)
     theirs.cells[0].source += " Changed elsewhere, and so not trusted here."
@@ -115,9 +128,10 @@ def test_an_interrupted_chapter_fills_in_its_prose_and_comes_back_trusted(lab, p
     example.outputs = [nbformat.v4.new_output("execute_result", {"text/plain": "2"})]
     small.write_page(
         lab.folder / "part.ipynb",
-        small.code("import ipywidgets, time\nx = 6 * 7\nipywidgets.IntSlider()"),
+        small.code("import ipywidgets, time\nx = 6 * 7"),
         small.code("%%html\n<style>.mark::after { content: 'Right' }</style><p class=mark>"),
         small.prose("It is {eval}`x`."),
+        small.code("ipywidgets.IntSlider(x)"),
         small.code("print('Train' + 'ing', flush=True)\ntime.sleep(600)"),
         small.prose("Then it is {eval}`y`."),
         example,
@@ -131,15 +145,18 @@ def test_an_interrupted_chapter_fills_in_its_prose_and_comes_back_trusted(lab, p
         assert page.locator(".myst p", has_text="Then it is y.").is_visible()
 
     window.harmless.append("model not found")
-    with lab.open(page, "part.ipynb"):  # as it was shipped. Run three cells, and save it
-        page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex = 3")
+    with lab.open(page, "part.ipynb"):  # as it was shipped. Run four cells, and save it
+        page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex = 4")
         run_command(page, "notebook:run-all-above")
         page.locator(".myst p", has_text="It is 42.").wait_for()
         run_command(page, "docmanager:save")
     with lab.open(page, "part.ipynb"):
         words = "part => getComputedStyle(part, '::after').content"
         assert page.locator(".jp-RenderedHTML p.mark").evaluate(words) == '"Right"'
-        assert "Run All Cells" in page.get_by_text("model not found").evaluate(words)
+        assert "Run it again" in until(lambda: notes(page))[0]
+        run_cell(page, 3)
+        page.locator(".widget-readout", has_text="42").wait_for()
+        assert notes(page) == []
 
 
 def test_saving_does_not_trust_what_someone_else_wrote(lab, page):

@@ -6,13 +6,12 @@ from nbclient import NotebookClient
 from nbconvert import HTMLExporter
 
 from capsedu.demos import CouplingsDemo, RoutingDemo
-from tests.browser.harness import OpenDemo, Watched, until
+from tests.browser.harness import SESSION, OpenDemo, Watched, notes, run_cell, until
 
 CELLS = [
     "from capsedu.demos import *\ndemo = RoutingDemo(iteration=2)\ndemo",
-    "CouplingsDemo(example=7).show()",
+    "other = CouplingsDemo(example=7)\nother.show()",
 ]
-SESSION = "jupyterapp.shell.currentWidget.sessionContext"
 ACTIVE_CELL = "jupyterapp.shell.currentWidget.content.activeCellIndex"
 
 
@@ -30,9 +29,18 @@ def watched(browser):
     watched.context.close()
 
 
-def assert_both_work(page):
+def scenes(page):
+    """The settings that the test leaves in its two demos."""
     roots = page.locator(".capsedu-demo")
-    for index, twin in enumerate([RoutingDemo(), CouplingsDemo()]):
+    roots.nth(1).wait_for()
+    return roots.evaluate_all("""([routing, couplings]) => [
+        routing.demo.get("iteration"), couplings.demo.get("example"), couplings.computed.lengths,
+    ]""")
+
+
+def assert_both_work(page, model="mnist"):
+    roots = page.locator(".capsedu-demo")
+    for index, twin in enumerate([RoutingDemo(), CouplingsDemo(model)]):
         roots.nth(1).wait_for()
         demo = OpenDemo(page, roots.nth(index), twin)
         demo.root.get_by_role("slider").press("End")
@@ -69,18 +77,33 @@ def test_a_notebook_keeps_its_keys_and_comes_back_with_its_demos(lab, watched):
             page.wait_for_function(f"{ACTIVE_CELL} === 1")
         root.get_by_role("slider").fill("4")
         until(lambda: python("", "demo.iteration") == 4)
+        python("other.model, other.example = 'rotated', 2")
+        until(lambda: scenes(page)[1] == 2)
+        left = scenes(page)
         page.keyboard.press("Control+s")
         page.wait_for_function("!jupyterapp.shell.currentWidget.context.model.dirty")
 
         page.reload()  # the kernel lives on
         assert root.get_by_role("slider").input_value() == "4"
-        assert_both_work(page)
+        assert_both_work(page, "rotated")
+        assert notes(page) == []
         watched.assert_clean()
+
+        root.get_by_role("slider").fill("3")
+        page.evaluate(f"async () => {{ await {SESSION}.restartKernel(); }}")
+        until(lambda: len(notes(page)) == 2)
+        run_cell(page, 1)  # alone, although the cell above has its import
+        until(lambda: python("", "demo.iteration") == 3)
+        assert python("", "other.example") == 7  # its scene was of another model
+        assert notes(page) == []
+        run_cell(page, 0)  # a demo that is linked starts afresh
+        until(lambda: scenes(page)[0] == 2)
 
     watched.harmless.append("model not found")
     page.reload()  # with a new kernel
-    assert_both_work(page)
-    assert page.get_by_text("link it to Python again, choose Run, then Run All").count() == 2
+    assert scenes(page) == left
+    assert [note.count("Run it again, and the cells above") for note in notes(page)] == [1, 1]
+    assert_both_work(page, "rotated")
     watched.assert_clean()
 
     saved = nbformat.read(path, as_version=4)

@@ -20,8 +20,9 @@ function createModel(state) {
   };
 }
 
-function readBlob(digest) {
-  const text = atob(document.querySelector(`[data-capsedu-blob="${digest}"]`).textContent);
+function decode(value) {
+  if (!value?.base64) return structuredClone(value);
+  const text = atob(value.base64);
   const bytes = new Uint8Array(text.length);
   for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
   return new DataView(bytes.buffer); // as a kernel sends it
@@ -47,9 +48,15 @@ function whenNeeded(el, start) {
 export function renderWithoutKernel(render, place, state, blobs) {
   const el = document.getElementById(place);
   if (!el) return; // the cell's output has been cleared already
+  for (const [name, digest] of Object.entries(blobs)) {
+    state[name] = { base64: document.querySelector(`[data-capsedu-blob="${digest}"]`).textContent };
+  }
+  el.opening = state;
   whenNeeded(el, () => {
-    for (const [name, digest] of Object.entries(blobs)) state[name] = readBlob(digest);
-    render({ model: createModel(state), el });
+    const detail = { ...state }; // under `capsedu lab`, restart.js puts the saved scene in this
+    el.dispatchEvent(new CustomEvent("capsedu-copy", { bubbles: true, detail }));
+    const values = Object.entries(detail).map(([name, value]) => [name, decode(value)]);
+    render({ model: createModel(Object.fromEntries(values)), el });
   });
 }
 

@@ -2,13 +2,6 @@
 (() => {
   const FRAMES = 600; // how long to wait for a page to be drawn, and so for a heading that it lacks
   const RUN_ALL = ["notebook:run-all-cells", "notebook:restart-run-all"];
-  // A widget whose kernel has gone says only "model not found".
-  const STYLE = `
-    .jp-OutputArea-output.jupyter-widgets:not(:has(*)) { font-size: 0; }
-    .jp-OutputArea-output.jupyter-widgets:not(:has(*))::after {
-      content: "These controls need a running Python. Choose Run, then Run All Cells.";
-      font-size: var(--jp-ui-font-size1);
-    }`;
   let packages; // JupyterLab's own, each by its version
 
   /** A link such as glossary.md#vote opens at the top of the page. Scroll to the heading. */
@@ -55,7 +48,6 @@
     id: "capsedu-lab:plugin",
     autoStart: true,
     activate(app) {
-      document.head.appendChild(document.createElement("style")).textContent = STYLE;
       app.shell.currentChanged.connect((_, { newValue }) => {
         newValue?.context?.saveState.connect(trustPlainText); // a second time does nothing
       });
