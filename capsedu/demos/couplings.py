@@ -15,11 +15,7 @@ class CouplingsDemo(NetworkDemo):
     from 0. ``iterations`` starts at the model's own number. In the first layer, a square is the
     mean over the capsule types at one position, unless ``capsule_type`` picks one.
 
-    Args:
-        model: A shipped name, the path of a checkpoint or a run, or a model: a ``CapsNet`` or a
-            ``DeepCapsNet``, with dynamic or uniform routing.
-        data: Images to pick from, of which the first 20 replace the ten digits.
-        state: Starting values for the demo's controls.
+    It takes the arguments of :class:`~capsedu.demos.network.NetworkDemo`.
     """
 
     script = "couplings"

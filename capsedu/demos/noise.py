@@ -20,13 +20,7 @@ class NoiseDemo(ComparisonDemo):
     turned by ``degrees``, given a grey ``background`` and Gaussian ``noise`` (both from 0 to 1),
     ``inverted`` and ``thresholded``.
 
-    Args:
-        model: A shipped name, the path of a checkpoint or a run, or a model: a ``CapsNet`` or a
-            ``DeepCapsNet``, with dynamic or uniform routing, a ``CNN`` or a ``DeepCNN``.
-        cnn: A ``CNN`` or a ``DeepCNN`` to compare it with, given in the same way, or ``None``. The
-            shipped one is left out if ``model`` is a CNN, or has other images or classes.
-        data: Images to pick from, of which the first 20 replace the ten digits.
-        state: Starting values for the demo's controls.
+    It takes the arguments of :class:`~capsedu.demos.comparison.ComparisonDemo`.
     """
 
     script = "noise"

@@ -19,11 +19,7 @@ class OrbitDemo(NetworkDemo):
 
     The capsule's orbit over a whole turn is drawn in its principal plane.
 
-    Args:
-        model: A shipped name, the path of a checkpoint or a run, or a model: a ``CapsNet`` or a
-            ``DeepCapsNet``, with dynamic or uniform routing.
-        data: Images to pick from, of which the first 20 replace the ten digits.
-        state: Starting values for the demo's controls.
+    It takes the arguments of :class:`~capsedu.demos.network.NetworkDemo`.
     """
 
     script = "orbit"
