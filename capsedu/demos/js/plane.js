@@ -18,9 +18,11 @@ export function createPlane({ label, x, y, width = 320, height = 320, margin = [
   const inside = ([a, b]) => [clamp(a, ...x), clamp(b, ...y)];
 
   function pointer(event) {
-    const screen = new DOMPoint(event.clientX, event.clientY);
-    const point = screen.matrixTransform(element.getScreenCTM().inverse());
-    return [x[0] + (point.x - left) / perX, y[1] - (point.y - top) / perY];
+    const box = element.getBoundingClientRect(); // the drawing is as large as fits, in its middle
+    const scale = Math.min(box.width / width, box.height / height);
+    const across = width / 2 + (event.clientX - box.x - box.width / 2) / scale;
+    const down = height / 2 + (event.clientY - box.y - box.height / 2) / scale;
+    return [x[0] + (across - left) / perX, y[1] - (down - top) / perY];
   }
 
   const points = (list) => list.map((point) => toPixels(point).join()).join(" ");

@@ -61,7 +61,7 @@ export function render({ model, el }) {
     set(thread, { display: i === null && "none" });
     if (i === null) return;
     const corner = overlay.getBoundingClientRect();
-    set(overlay, { viewBox: `0 0 ${corner.width} ${corner.height}` }); // the page may be zoomed
+    set(overlay, { viewBox: `0 0 ${corner.width} ${corner.height}` }); // the page may be enlarged
     const [a, b] = parents.map(({ handles }) => {
       const { x, y, width } = handles[i].querySelector(".ring").getBoundingClientRect();
       return { x: x + width / 2 - corner.x, y: y + width / 2 - corner.y, r: width / 2 };

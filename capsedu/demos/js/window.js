@@ -6,7 +6,7 @@ export function fillWindow() {
   const dark = matchMedia("(prefers-color-scheme: dark)");
   const root = body.querySelector(".capsedu-demo");
   body.classList.add("capsedu-window"); // here a tall demo's CSS may spread it sideways
-  body.style.margin = "0 auto";
+  Object.assign(body.style, { margin: "0 auto", transformOrigin: "top" });
   Object.assign(root.style, { margin: 0, borderColor: "transparent" });
 
   function paint() {
@@ -14,9 +14,10 @@ export function fillWindow() {
     page.style.background = getComputedStyle(root).backgroundColor;
   }
   function fit() {
-    Object.assign(body.style, { zoom: 1, maxWidth: getComputedStyle(root).maxWidth });
+    body.style.maxWidth = getComputedStyle(root).maxWidth;
     const room = Math.min(page.clientWidth / body.offsetWidth, innerHeight / body.offsetHeight);
-    body.style.zoom = Math.max(1, 0.98 * room); // in a small window it scrolls, and stays legible
+    // Not `zoom`, under which WebKit gives the places of the pointer and of a box in different units.
+    body.style.scale = Math.max(1, 0.98 * room); // in a small window it scrolls, and stays legible
   }
   dark.addEventListener("change", paint);
   addEventListener("resize", fit);
