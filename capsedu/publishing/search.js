@@ -29,11 +29,22 @@ document.addEventListener("DOMContentLoaded", () => {
     return (start ? "… " : "") + (end < 0 ? text.slice(start) : `${text.slice(start, end)} …`);
   }
 
-  function show(section, sought) {
-    const item = Search.output.appendChild(document.createElement("li"));
-    const add = (tag, properties) => item.append(Object.assign(document.createElement(tag), properties));
-    add("a", { href: section.url, textContent: [section.chapter, section.title].filter(Boolean).join(" > ") });
-    add("p", { className: "context", textContent: excerpt(section, sought) });
+  const create = (tag, properties) => Object.assign(document.createElement(tag), properties);
+
+  /** The pieces of a text, with each word that a term matches highlighted. */
+  function marked(text, terms) {
+    const words = terms.flatMap((term) => term.replace(/(?<=\S) (?=\S)/g, " | ").split("|")); // " k ", " mean "
+    const isSought = (piece) => words.some((word) => stems(piece).includes(word));
+    const pieces = text.split(new RegExp(`(${WORD.source})`, "u"));
+    return pieces.map((piece) => (isSought(piece) ? create("span", { className: "highlighted", textContent: piece }) : piece));
+  }
+
+  function show(section, phrase, terms) {
+    const title = [section.chapter, section.title].filter(Boolean).join(" > ");
+    const context = create("p", { className: "context" });
+    context.append(...marked(excerpt(section, [phrase, ...terms]), terms));
+    const item = Search.output.appendChild(create("li"));
+    item.append(create("a", { href: section.url, textContent: title }), context);
   }
 
   Search.query = (query) => {
@@ -50,7 +61,7 @@ document.addEventListener("DOMContentLoaded", () => {
     const found = SECTIONS.map((section) => [section, terms.length && score(section, terms, phrase)])
       .filter(([, points]) => points)
       .sort(([, a], [, b]) => b - a); // equals stay in the book's order
-    for (const [section] of found) show(section, [phrase, ...terms]);
+    for (const [section] of found) show(section, phrase, terms);
 
     document.getElementById("search-progress")?.replaceChildren();
     Search.stopPulse();
