@@ -103,6 +103,8 @@ def test_a_notebook_keeps_its_keys_and_comes_back_with_its_demos(lab, watched):
     page.reload()  # with a new kernel
     assert scenes(page) == left
     assert [note.count("Run it again, and the cells above") for note in notes(page)] == [1, 1]
+    elsewhere = page.get_by_text("link it to Python again, choose Run, then Run All")
+    assert [advice.is_visible() for advice in elsewhere.all()] == [False, False]
     assert_both_work(page, "rotated")
     watched.assert_clean()
 

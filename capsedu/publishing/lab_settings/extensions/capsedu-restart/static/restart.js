@@ -11,7 +11,7 @@
   const STYLE = `
     ${NOT_FOUND}, [data-copy-of] > small { display: none; }
     .jp-Cell-outputArea:has(${UNLINKED})::before {
-      content: "Python has stopped since this cell ran. Run it again, and the cells above it will run first.";
+      content: "This cell has lost its link to Python. Run it again, and the cells above it will run first.";
       display: block;
       margin-left: var(--jp-cell-prompt-width);
       padding: 0.5em;
