@@ -22,8 +22,9 @@ CHOICES = ("example", "layer", "iteration", "parent", "child")
 
 
 class InspectorDemo(Demo):
-    """Look inside any model that holds routed layers. Python runs it, and the page only draws.
+    """Look inside any model that holds routed layers.
 
+    Python runs the model, and the page only draws.
     One view follows an example from a parent down to the input. The other has each layer's health
     over all the examples, as ``inspect_model`` finds it. Assign ``model``, ``inputs`` or ``labels``
     and a live demo redraws, so ``on_epoch`` can show routing change as a network trains. The model

@@ -17,8 +17,9 @@ from capsedu.models import CapsNet
 
 
 class KnobsDemo(NetworkDemo):
-    """What the decoder draws once dimensions 0 and 1 are moved to mean ``degrees`` and ``scale``.
+    """Turn and resize a reconstruction, by moving two dimensions of its capsule.
 
+    Dimensions 0 and 1 are moved to mean ``degrees`` and ``scale``.
     ``gains`` says how far dimension 0 moves for a degree, and dimension 1 for a unit of scale. They
     start as fitted to the demo's images, since a knob's sign and range are the model's own.
 

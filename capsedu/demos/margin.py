@@ -13,7 +13,10 @@ CLASSES = 10
 
 
 class MarginDemo(Demo):
-    """Ten ``lengths``, the classes that are ``present``, and the options of ``margin_loss``."""
+    """Drag the lengths of ten capsules, and see what each adds to the margin loss.
+
+    It has the ``lengths``, the classes that are ``present``, and the options of ``margin_loss``.
+    """
 
     script = "margin"
     lengths = traitlets.List(

@@ -66,7 +66,8 @@ def page(title: str, body: str, fill_window: bool) -> str:
 def index(summaries: dict[str, str]) -> str:
     """A page that links to each demo's own, given the first line of each one's docstring."""
     entries = "".join(
-        f'<dt><a href="{script}.html">{script.capitalize()}</a></dt><dd>{escape(summary)}</dd>'
+        f'<dt><a href="{script}.html">{script.capitalize().replace("-", " ")}</a></dt>'
+        f"<dd>{escape(summary)}</dd>"
         for script, summary in summaries.items()
     )
     body = (

@@ -21,7 +21,7 @@ MOST_PICTURES = 24
 
 
 class NoLabelsDemo(Demo):
-    """One ``picture``, its redrawing and its tree, at one ``moment`` of a model's training.
+    """One ``picture``, its reconstruction and its tree, at one ``moment`` of a model's training.
 
     The stamps are learned in the moments 0 to 7, and the wholes in 8 to 15.
 

@@ -15,9 +15,10 @@ STEP = 10  # degrees between the points of the orbit, as in orbit.js
 
 
 class OrbitDemo(NetworkDemo):
-    """An image turned by ``degrees``, and the capsule that is longest when it is upright.
+    """Turn an image, and follow the orbit of its capsule.
 
-    The capsule's orbit over a whole turn is drawn in its principal plane.
+    The image is turned by ``degrees``, and the capsule is the longest when it is upright. Its orbit
+    over a whole turn is drawn in its principal plane.
 
     It takes the arguments of :class:`~capsedu.demos.network.NetworkDemo`.
     """

@@ -19,10 +19,10 @@ FURTHEST = 2 * REACH  # in training, the two digits move in opposite directions 
 
 
 class OverlapDemo(NetworkDemo):
-    """The image numbered ``other`` laid over ``example``, and drawings of the two longest capsules.
+    """Lay one digit over another, and see the reconstructions of the two longest capsules.
 
-    It lies ``right`` and ``down`` of ``example``, by up to 8 pixels. Each makes half the move.
-    A model with no decoder names the two classes, and draws nothing.
+    The image numbered ``other`` lies ``right`` and ``down`` of ``example``, by up to 8 pixels. Each
+    makes half the move. A model with no decoder names the two classes, and draws nothing.
 
     Args:
         model: A shipped name, the path of a checkpoint or a run, or a model: a ``CapsNet`` or a

@@ -12,9 +12,10 @@ WINDOWS = (32, 16, 8, 4)
 
 
 class PoolingDemo(Demo):
-    """Three part detectors, max-pooled over squares of side ``window``.
+    """Move the parts of a face, and see what max pooling keeps of their places.
 
-    ``places`` holds the ``[column, row]`` of the two eyes, the nose and the mouth.
+    Three part detectors are pooled over squares of side ``window``. ``places`` holds the
+    ``[column, row]`` of the two eyes, the nose and the mouth.
     """
 
     script = "pooling"

@@ -12,9 +12,9 @@ LIMITS = (3, 3, 180)
 
 
 class PosesDemo(Demo):
-    """A ``triangle`` and a ``rectangle``, each ``[x, y, degrees]``, vote for a boat and a house.
+    """A ``triangle`` and a ``rectangle`` vote for a boat and a house.
 
-    With ``together``, moving one part on the page carries the other along.
+    Each is ``[x, y, degrees]``. With ``together``, moving one on the page carries the other along.
     """
 
     script = "poses"

@@ -14,7 +14,9 @@ from capsedu.demos.values import number
 
 
 class SpinDemo(DrawingDemo):
-    """``strokes`` or else an ``example``, turned by ``degrees``, with the angle that is read.
+    """Draw a digit and turn it, and an equivariant network reads its class and its angle.
+
+    The digit is the ``strokes`` or else an ``example``, turned by ``degrees``.
 
     Args:
         model: A shipped name, the path of a checkpoint or a run, or a model: an

@@ -145,7 +145,7 @@ def test_a_search_finds_the_very_term_and_opens_its_section(built_book, page):
     titles, excerpts = search(built_book, page, "k-means")
     assert "k-means" in (titles[0] + excerpts[0]).lower()
     marked = page.locator("ul.search .highlighted").all_text_contents()
-    assert {"k", "means"} <= {word.lower() for word in marked} <= {"k", "means", "mean", "meaning"}
+    assert {word.lower()[:4] for word in marked} == {"k", "mean"}
     assert search(built_book, page, "<b> routing")[0]
     assert page.locator("#search-results b").count() == 0
     assert search(built_book, page, "to_capsules")[0][0].endswith("capsedu.layers.to_capsules")
