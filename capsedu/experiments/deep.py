@@ -19,10 +19,11 @@ from capsedu.memory import count_weights
 from capsedu.models import build_model
 
 TASKS = {"mnist": "digits", "fashion": "clothes", "multimnist": "overlapping digits"}
+RATE, DENSE_RATE = 0.03, 0.01  # the best for those heads in ``heads-tuning``
 SETTINGS = {
     "epochs": 24,
     "batch_size": 128,
-    "learning_rate": heads.RATES["dynamic"],
+    "learning_rate": RATE,
     "vote_rate": 0.1,  # at 1, some primary types fall silent: see ``deep-tuning``
     "muon": True,
     "shift": 0,  # unless the task sets it
@@ -96,7 +97,7 @@ DENSE = replace(
     name="deep-dense",
     question="How well does a dense head do on that trunk, trained as long?",
     variants=tuple(TASKS),
-    settings=SETTINGS | {"learning_rate": heads.RATES["dense"]},
+    settings=SETTINGS | {"learning_rate": DENSE_RATE},
     run=partial(run, name="deep-cnn"),
     checkpoints={},
 )
@@ -107,6 +108,12 @@ UNIFORM = replace(
     run=partial(run, routing="uniform"),
     checkpoints={},
 )
+LONGER = replace(
+    UNIFORM,
+    name="deep-uniform-longer",
+    question="Does it still help if the network with no routing gets as much time?",
+    settings=SETTINGS | {"epochs": 32},  # routing makes an epoch nearly a third slower
+)
 TUNING = Experiment(
     name="deep-tuning",
     question="Which `vote_rate` keeps all of the deep model's primary types in use?",
@@ -115,7 +122,7 @@ TUNING = Experiment(
     settings={
         "epochs": 2,
         "batch_size": 128,
-        "learning_rate": heads.RATES["dynamic"],
+        "learning_rate": RATE,
         "muon": True,
         "shift": 0,
         "training_images": 60_000,

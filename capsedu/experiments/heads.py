@@ -1,145 +1,131 @@
-"""One trunk under four heads: on four tasks, with few images, with more layers, and in tuning."""
+"""One trunk under four heads: on four tasks, with few images and with more layers."""
 
+import time
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
-import torch
-
-from capsedu._support.seeds import seeded
 from capsedu.attacks import survivors
-from capsedu.datasets import LabelledImages, affine
+from capsedu.datasets import LabelledImages
 from capsedu.evaluation import accuracy
 from capsedu.experiments import multimnist, viewpoints
-from capsedu.experiments.fashion import train_on_clothes
-from capsedu.experiments.fitting import fit, load_splits
+from capsedu.experiments.head_tasks import FEW_BATCH, learn
+from capsedu.experiments.heads_tuning import FOUR
 from capsedu.experiments.noise import under_noise
 from capsedu.experiments.runner import Experiment, Trial
-from capsedu.models import Classifier, build_model
+from capsedu.models import Classifier
 
-CANDIDATES = ("dense", "uniform", "dynamic", "em", "attention", "self")
-TRIED_RATES = (0.003, 0.01, 0.03)
-WIDTH = 16  # half of ``deep``'s, so that a laptop can run the whole comparison
-# The best rate of each head in ``heads-tuning``. The last head was the best of the later routings.
-RATES = {"dense": 0.01, "uniform": 0.03, "dynamic": 0.03, "attention": 0.01}
+# The best rate of each head for each task, in ``heads-rates``.
+RATES = {
+    "mnist": {"dense": 0.003, "uniform": 0.01, "dynamic": 0.01, "attention": 0.03},
+    "fashion": {"dense": 0.01, "uniform": 0.03, "dynamic": 0.01, "attention": 0.01},
+    "pairs": {"dense": 0.01, "uniform": 0.1, "dynamic": 0.03, "attention": 0.1},
+    "placed": {"dense": 0.01, "uniform": 0.03, "dynamic": 0.03, "attention": 0.03},
+    "few-mnist": {"dense": 0.001, "uniform": 0.003, "dynamic": 0.01, "attention": 0.003},
+    "few-fashion": {"dense": 0.01, "uniform": 0.1, "dynamic": 0.003, "attention": 0.03},
+}
+# Likewise for the controls, with the better amount of dropout or decay.
+CONTROL_RATES = {
+    "pairs": {"margin": 0.01, "lengths": 0.03},
+    "few-mnist": {
+        "margin": 0.003,
+        "lengths": 0.003,
+        "dropout=0.2": 0.03,
+        "decay=1": 0.003,
+        "uniform+decay=1": 0.003,
+    },
+    "few-fashion": {
+        "margin": 0.001,
+        "lengths": 0.003,
+        "dropout=0.5": 0.01,
+        "decay=1": 0.01,
+        "uniform+decay=0.1": 0.01,
+    },
+}
 COUNTS = (100, 300, 1_000, 3_000, 10_000)  # of training images
+PLENTY = 3_000  # from this many, a head takes the rate that suits the whole training set
 LAYERS = (2, 4)  # ``heads`` has one
-TESTING = ["learning_rates", "spoiled_images", "sigmas", "attacked_images", "epsilons", "steps"]
 
 
-def build(head: str, seed: int, **options: Any) -> Classifier:
-    """The trunk under one head. With one seed, every head gets the same first trunk."""
-    if head == "dense":
-        return build_model("deep-cnn", seed=seed, width=WIDTH, **options)
-    return build_model("deep", seed=seed, width=WIDTH, routing=head, **options)
-
-
-def for_head(trial: Trial, head: str) -> Trial:
-    """The trial with this head's learning rate."""
-    return trial.setting(learning_rate=trial.settings["learning_rates"][head])
-
-
-def digits(trial: Trial, head: str) -> dict[str, Any]:
-    """Train on MNIST, then test on clean, noisy, greyed and attacked digits."""
-    training, test = load_splits(trial)
-    model = build(head, trial.seed)
-    history = fit(trial.setting(shift=2), model, training, others=TESTING)
+def harm(trial: Trial, model: Classifier, test: LabelledImages) -> dict[str, Any]:
+    """The accuracy on noisy, greyed and attacked digits."""
     attacked = test[: trial.settings["attacked_images"]]
     epsilons = [level / 255 for level in trial.settings["epsilons"]]
     standing = survivors(model, attacked.images, attacked.labels, epsilons, trial.settings["steps"])
     return {
-        "test_accuracy": accuracy(model, test),
         **under_noise(model, test[: trial.settings["spoiled_images"]], trial.settings["sigmas"]),
         "pgd": standing.double().mean(dim=1).tolist(),
-        "seconds": history.seconds,
     }
 
 
-def clothes(trial: Trial, head: str, layers: int = 1) -> dict[str, Any]:
-    """Train and test on Fashion-MNIST, as ``fashion`` does."""
-    model = build(head, trial.seed, layers=layers)
-    history, test = train_on_clothes(trial, model, TESTING)
-    return {"test_accuracy": accuracy(model, test), "seconds": history.seconds}
-
-
-def overlaps(trial: Trial, head: str) -> dict[str, Any]:
-    """Train and test on pairs of digits, as ``multimnist`` does."""
-    model = build(head, trial.seed, image_shape=multimnist.SHAPE)
-    history, test = multimnist.train_on_pairs(trial, model, TESTING)
-    errors = multimnist.take_test(model, test, rounds=1)["test_error"]
-    return {"test_error": errors, "seconds": history.seconds}
-
-
-def placed(trial: Trial, head: str) -> dict[str, Any]:
-    """Train on upright digits and test on affine ones, as ``viewpoints`` does."""
-    training, test = load_splits(trial)
-    model = build(head, trial.seed, image_shape=viewpoints.SHAPE)
-    trial = trial.setting(shift=affine.REACH)
-    history = viewpoints.train_upright(trial, model, training, others=TESTING)
-    found = viewpoints.take_tests(model, test, viewpoints.WATCHED)
-    return {"accuracy": found, "seconds": history.seconds}
-
-
-TASKS: dict[str, Any] = {"mnist": digits, "fashion": clothes, "pairs": overlaps, "placed": placed}
+def contest(trial: Trial, task: str, head: str, layers: int = 1) -> dict[str, Any]:
+    """Train one head for one task, then take that task's tests once."""
+    rates = trial.settings["learning_rates"]  # a variant's own, or else its head's
+    own = trial.setting(learning_rate=rates.get(trial.variant) or rates[head])
+    model, test, seconds = learn(own, task, head, layers=layers)
+    found: dict[str, Any]
+    if task == "pairs":
+        found = {"test_error": multimnist.take_test(model, test, rounds=1)["test_error"]}
+    elif task == "placed":
+        found = {"accuracy": viewpoints.take_tests(model, test, viewpoints.WATCHED)}
+    else:
+        found = {"test_accuracy": accuracy(model, test)}
+    if task == "mnist":
+        found |= harm(trial, model, test)
+    return found | {"seconds": seconds}
 
 
 def run(trial: Trial) -> dict[str, Any]:
-    """Train one head for one task, then take that task's tests once."""
+    """A variant names a task and a head. Other programs do not add to ``cpu_seconds``."""
     task, head = trial.variant.split()
-    return TASKS[task](for_head(trial, head), head)
+    started = time.process_time()
+    return contest(trial, task, head) | {"cpu_seconds": round(time.process_time() - started, 1)}
 
 
-def draw(data: LabelledImages, count: int, seed: int) -> LabelledImages:
-    """Equally many images of each class. A seed's larger draws hold its smaller ones."""
-    with seeded("few", seed):
-        order = torch.randperm(len(data))
-    classes = range(len(data.class_names))
-    members = [order[data.labels[order] == k][: count // len(classes)] for k in classes]
-    return data[torch.cat(members)]
-
-
-def run_data(trial: Trial) -> dict[str, Any]:
-    """Train one head on one draw, for as many steps as any other draw gets, then test once."""
+def run_data(trial: Trial, task: str = "few-mnist") -> dict[str, Any]:
+    """A variant names a head and a number of training images."""
     head, count = trial.variant.split()
-    training, test = load_splits(trial)
-    few = draw(training, int(count), trial.seed)
-    model = build(head, trial.seed)
-    epochs = max(trial.settings["images_seen"] // len(few), 1)
-    own = for_head(trial, head).setting(epochs=epochs)
-    history = fit(own, model, few, others=["learning_rates", "images_seen"])
-    return {"test_accuracy": accuracy(model, test), "seconds": history.seconds}
+    return contest(trial.setting(count=int(count)), task, head)
 
 
 def run_depth(trial: Trial) -> dict[str, Any]:
-    """Train one head on clothes at one depth, then look at the test set once."""
+    """A variant names a head and a number of layers."""
     head, layers = trial.variant.split()
-    return clothes(for_head(trial, head), head, int(layers))
+    return contest(trial, "fashion", head, int(layers))
 
 
-def run_tuning(trial: Trial) -> dict[str, Any]:
-    """Train one head at one rate on most of the clothes' training set, and score the rest of it."""
-    head, rate = trial.variant.split(" at ")
-    model = build(head, trial.seed)
-    own = trial.setting(learning_rate=float(rate))
-    history, validation = train_on_clothes(own, model, tuning=True)
-    return {"validation_accuracy": accuracy(model, validation), "seconds": history.seconds}
+def by_variant(rates: dict[str, dict[str, float]], *tasks: str) -> dict[str, float]:
+    """These tasks' rates, under the names of their variants."""
+    return {f"{task} {head}": rate for task in tasks for head, rate in rates[task].items()}
 
 
+def by_count(images: str) -> dict[str, float]:
+    """Each head's rate for few of these images, and the variants' own where there are plenty."""
+    plenty = [count for count in COUNTS if count >= PLENTY]
+    own = {f"{head} {count}": RATES[images][head] for count in plenty for head in FOUR}
+    return RATES[f"few-{images}"] | own
+
+
+TASKS = ("mnist", "fashion", "pairs", "placed")
 SCHEDULE = {
     "epochs": 2,
     "batch_size": 128,
-    "learning_rates": RATES,
+    "learning_rates": RATES["fashion"],
     "muon": True,
     "shift": 0,  # unless the task sets it
     "training_images": 60_000,
     "test_images": 10_000,
 }
 QUICK = {"epochs": 1, "training_images": 16, "test_images": 16}
+IMAGES_SEEN = 30_000  # in place of the epochs, where there are few
 
 EXPERIMENT = Experiment(
     name="heads",
     question="On one trunk, what do vectors and routing add to a dense head?",
-    variants=tuple(f"{task} {head}" for task in TASKS for head in RATES),
+    variants=tuple(by_variant(RATES, *TASKS)),
     settings={
         **SCHEDULE,
+        "learning_rates": RATES["fashion"] | by_variant(RATES, "mnist", "pairs", "placed"),
         "spoiled_images": 2_000,
         "sigmas": [0, 20, 30, 50, 75, 100],
         "attacked_images": 500,
@@ -149,36 +135,53 @@ EXPERIMENT = Experiment(
     quick_settings={**QUICK, "sigmas": [50], "attacked_images": 4, "epsilons": [20], "steps": 2},
     run=run,
 )
+LONGER = Experiment(
+    name="heads-longer",
+    question="Does routing still lead on pairs if the heads without it get as much time?",
+    variants=("pairs dense", "pairs uniform"),
+    settings=SCHEDULE | {"epochs": 3, "learning_rates": by_variant(RATES, "pairs")},
+    quick_settings=QUICK,
+    run=run,
+)
+CONTROLS = Experiment(
+    name="heads-controls",
+    question="Is the uniform head's lead owed to its loss, its vectors, or the lack of dropout?",
+    variants=tuple(by_variant(CONTROL_RATES, *CONTROL_RATES)),
+    settings={
+        **SCHEDULE,
+        "learning_rates": by_variant(CONTROL_RATES, *CONTROL_RATES),
+        "images_seen": IMAGES_SEEN,
+    },
+    quick_settings=QUICK | {"images_seen": 16},
+    run=run,
+)
 DATA = Experiment(
     name="heads-data",
-    question="Do capsules need fewer training images?",
-    variants=tuple(f"{head} {count}" for count in COUNTS for head in RATES),
+    question="Do capsules need fewer training digits?",
+    variants=tuple(f"{head} {count}" for count in COUNTS for head in FOUR),
     settings={
-        "images_seen": 30_000,
-        "batch_size": 100,
-        "learning_rates": RATES,
+        "images_seen": IMAGES_SEEN,
+        "batch_size": FEW_BATCH,
+        "learning_rates": by_count("mnist"),
         "muon": True,
-        "shift": 2,
         "training_images": 60_000,  # to draw from
         "test_images": 10_000,
     },
     quick_settings={"images_seen": 16, "training_images": 16, "test_images": 16},
     run=run_data,
 )
+DATA_FASHION = replace(
+    DATA,
+    name="heads-data-fashion",
+    question="Do capsules need fewer pictures of clothes?",
+    settings={**DATA.settings, "learning_rates": by_count("fashion")},
+    run=partial(run_data, task="few-fashion"),
+)
 DEPTH = Experiment(
     name="heads-depth",
     question="Do more routed layers help?",
-    variants=tuple(f"{head} {layers}" for layers in LAYERS for head in RATES),
+    variants=tuple(f"{head} {layers}" for layers in LAYERS for head in FOUR),
     settings=SCHEDULE,
     quick_settings=QUICK,
     run=run_depth,
-)
-TUNING = Experiment(
-    name="heads-tuning",
-    question="Which learning rate suits each head, and which later routing is the best?",
-    variants=tuple(f"{head} at {rate}" for head in CANDIDATES for rate in TRIED_RATES),
-    seeds=(0,),
-    settings={"epochs": 1, "batch_size": 128, "muon": True, "shift": 0, "training_images": 60_000},
-    quick_settings={"training_images": 24},
-    run=run_tuning,
 )

@@ -5,7 +5,7 @@ import torch
 
 from capsedu import build_model
 from capsedu.datasets import load_mnist
-from capsedu.experiments import choices, defences, fashion, heads, load_results, viewpoints
+from capsedu.experiments import choices, defences, fashion, head_tasks, load_results, viewpoints
 from capsedu.training import Settings, train
 
 DIGITS = load_mnist("test", limit=16)
@@ -41,7 +41,7 @@ def test_shared_matrices_are_the_only_change():
 
 
 def test_every_head_starts_on_the_same_trunk():
-    dense, *others = (heads.build(head, 1) for head in heads.CANDIDATES)
+    dense, *others = (head_tasks.build(head, 1) for head in head_tasks.HEADS)
     assert all(differences(dense.trunk, other.trunk) == set() for other in others)
 
 
