@@ -32,7 +32,12 @@ OTHERS = {
     "course": "--model course",
     "cnn": "--model cnn",
 }
-ADVICE = {"uniform": "--routing uniform", "dynamic": "", "dense": "--model deep-cnn"}
+ADVICE = {
+    "uniform": "--routing uniform",
+    "dynamic": "",
+    "dense": "--model deep-cnn",
+    "dense-decay": "--model deep-cnn --weight-decay 1",
+}
 
 
 def train_and_evaluate(

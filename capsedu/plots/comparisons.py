@@ -24,6 +24,7 @@ def line_panels(
     colours: Sequence[str] = (),
     xlabel: str = "",
     ylabel: str = "",
+    xscale: str = "linear",
 ) -> Picture:
     """A panel of named curves for each group.
 
@@ -33,7 +34,7 @@ def line_panels(
     for axes, (title, curves) in zip(row, groups.items(), strict=True):
         for (name, y), colour, dashes in zip(curves.items(), in_turn(colours), cycle(DASHES)):
             axes.plot(as_array(x), as_array(y), dashes, color=colour, label=name)
-        axes.set(xlabel=xlabel, **{"title" if ylabel else "ylabel": title})
+        axes.set(xlabel=xlabel, xscale=xscale, **{"title" if ylabel else "ylabel": title})
         axes.grid()
     if ylabel:
         row[0].set_ylabel(ylabel)
