@@ -22,7 +22,7 @@ BATCH = 128  # images whose gradients are found together
 
 def log_odds(lengths: Tensor) -> Tensor:
     """log(length / (1 - length)), kept finite where a length rounds to 0 or 1."""
-    return lengths.logit(eps=torch.finfo(lengths.dtype).eps)
+    return lengths.clamp(1e-7, 1 - torch.finfo(lengths.dtype).eps).logit()
 
 
 def raw_scores(model: Classifier, images: Images) -> Float[Tensor, "batch classes"]:

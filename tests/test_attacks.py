@@ -112,3 +112,9 @@ def test_a_length_that_rounds_to_one_has_a_finite_raw_score(dtype):
     assert model.scores(images).max().item() == pytest.approx(1, abs=1e-3)
     assert raw_scores(model, images).isfinite().all()
     assert alarms.read(model, images)[0].isfinite().all()
+
+
+def test_a_short_capsule_still_has_a_gradient_in_16_bits():
+    lengths = torch.tensor([1e-3], dtype=torch.bfloat16, requires_grad=True)
+    (slope,) = torch.autograd.grad(attacks.log_odds(lengths), lengths)
+    assert slope.item() == pytest.approx(1000, rel=0.02)
