@@ -10,19 +10,19 @@ def pixels(demo, caption):
 
 def test_each_knob_moves_one_dimension_and_reset_undoes_both(open_demo):
     demo = open_demo("KnobsDemo(degrees=0)")
-    seen = [pixels(demo, "Drawn from the knobs")]
+    seen = [pixels(demo, "Reconstruction")]
     for name, key, moved in [("Rotation knob", "Home", [0]), ("Scale knob", "End", [0, 1])]:
         demo.root.get_by_role("slider", name=name).press(key)
         demo.assert_agrees_with_python()
         assert [d for d, offset in enumerate(demo.computed["offsets"]) if offset] == moved
-        seen.append(pixels(demo, "Drawn from the knobs"))
+        seen.append(pixels(demo, "Reconstruction"))
     assert (demo.state["degrees"], demo.state["scale"]) == (-45, 1.4)
     assert len(set(seen)) == 3
     assert pixels(demo, "Really turned and scaled") != pixels(demo, "Original")
 
     demo.root.get_by_role("button", name="Reset").click()
     assert (demo.state["degrees"], demo.state["scale"]) == (0, 1)
-    assert pixels(demo, "Drawn from the knobs") == seen[0]
+    assert pixels(demo, "Reconstruction") == seen[0]
     assert pixels(demo, "Really turned and scaled") == pixels(demo, "Original")
 
 

@@ -21,7 +21,7 @@ function build({ ui, network, examples }) {
   });
 
   const picker = createPicker(examples, (example) => ui.update({ example }));
-  const figures = ["Original", "Drawn from the knobs", "Really turned and scaled"].map((caption) =>
+  const figures = ["Original", "Reconstruction", "Really turned and scaled"].map((caption) =>
     createFigure(network.imageShape, caption),
   );
   const chart = createChart(network.dim);
