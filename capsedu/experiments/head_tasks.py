@@ -21,6 +21,7 @@ from capsedu.models import Classifier
 WIDTH = 16  # half of ``deep``'s, so that a laptop can run the whole comparison
 FEW = 300  # the training images of a task named ``few-…``, unless the setting ``count`` differs
 FEW_BATCH = 100
+IMAGES_SEEN = 30_000  # in place of the epochs, where there are few
 SHAPES = {"pairs": multimnist.SHAPE, "placed": viewpoints.SHAPE}
 TESTING = ["spoiled_images", "sigmas", "attacked_images", "epsilons", "steps"]
 OTHERS = [*TESTING, "learning_rates", "rates", "first_rates", "images_seen", "count"]

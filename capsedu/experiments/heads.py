@@ -9,7 +9,7 @@ from capsedu.attacks import survivors
 from capsedu.datasets import LabelledImages
 from capsedu.evaluation import accuracy
 from capsedu.experiments import multimnist, viewpoints
-from capsedu.experiments.head_tasks import FEW_BATCH, learn
+from capsedu.experiments.head_tasks import FEW_BATCH, IMAGES_SEEN, learn
 from capsedu.experiments.heads_tuning import FOUR
 from capsedu.experiments.noise import under_noise
 from capsedu.experiments.runner import Experiment, Trial
@@ -117,7 +117,6 @@ SCHEDULE = {
     "test_images": 10_000,
 }
 QUICK = {"epochs": 1, "training_images": 16, "test_images": 16}
-IMAGES_SEEN = 30_000  # in place of the epochs, where there are few
 
 EXPERIMENT = Experiment(
     name="heads",

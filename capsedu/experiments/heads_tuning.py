@@ -5,7 +5,7 @@ from typing import Any
 
 from capsedu.evaluation import accuracy
 from capsedu.experiments import multimnist, viewpoints
-from capsedu.experiments.head_tasks import learn
+from capsedu.experiments.head_tasks import IMAGES_SEEN, learn
 from capsedu.experiments.runner import Experiment, Trial
 
 CANDIDATES = ("dense", "uniform", "dynamic", "em", "attention", "self")
@@ -70,7 +70,7 @@ RATES = Experiment(
     seeds=(0,),
     settings={
         **ROUTINGS.settings,
-        "images_seen": 30_000,  # in place of the epoch, where there are few
+        "images_seen": IMAGES_SEEN,
         "rates": [0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3],
         "first_rates": [0.01, 0.003, 0.03],  # a tie goes to the one that was tried first
     },
